@@ -196,7 +196,8 @@ export class NodeMerging implements Merging, Sender {
       this.sharedMetadata = spreadsheet;
     });
     // Runs that have waited for one reply go on together. Writers are parted when they join their group.
-    if (run && plan.sheet === 'reads') await order.stayBehind(run, () => run.stepsToCheck(step), signal);
+    if (run && plan.sheet === 'reads')
+      await order.stayBehind(run, () => [...run.stepsToCheck(), run.nameToCheck(step)], signal);
     return response;
   }
 
@@ -230,8 +231,9 @@ export class NodeMerging implements Merging, Sender {
     const { signal } = call.options;
     const rowNames = rows.map((row) => nameOf(row));
     await order.stayBehind(run, () => run.stepsToCheck(), signal);
+    await order.stayBehindParked(run, rowNames, signal);
     await order.followElsewhere(run, rowNames, signal);
-    await order.followElsewhere(run, run.stepsToCheck(step), signal, ROWS_APART_MS);
+    await order.followElsewhere(run, [run.nameToCheck(step)], signal, ROWS_APART_MS);
   }
 
   private async finishGroup(writer: SheetWriter): Promise<Verdict> {

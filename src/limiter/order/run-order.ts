@@ -89,8 +89,21 @@ export class RunOrder {
     return this.during(run, { alone: true }, waiting);
   }
 
-  async stayBehind(run: TrackedRun, names: () => string[], signal: AbortSignal | undefined): Promise<void> {
-    if (this.mayHold(run) && (await this.isAhead(run, names))) await this.follow(run, names(), signal);
+  /** As `follow`, but free for an execution that is ahead of none. `onWait` is called if it has to wait. */
+  async stayBehind(
+    run: TrackedRun,
+    names: () => string[],
+    signal: AbortSignal | undefined,
+    onWait?: () => void,
+  ): Promise<void> {
+    if (!this.mayHold(run) || !(await this.isAhead(run, names))) return;
+    onWait?.();
+    await this.follow(run, names(), signal);
+  }
+
+  /** As `follow`, but only if an execution that has touched any of `names` is parked, or is being woken. */
+  async stayBehindParked(run: TrackedRun, names: string[], signal: AbortSignal | undefined): Promise<void> {
+    if (await this.parked?.find(run, () => names)) await this.follow(run, names, signal);
   }
 
   /** As `follow`, but only behind the executions of other processes that are more than `apartMs` earlier. */

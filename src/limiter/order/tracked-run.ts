@@ -143,9 +143,13 @@ export class TrackedRun {
     if (step) this.passed.delete(step.place);
   }
 
-  /** The steps that it has left, and `also`. An earlier execution at one of them has yet to show what it will touch. */
-  stepsToCheck(also?: Step): string[] {
-    return [...this.passed.values(), ...(also ? [nameOfStep(also)] : [])].map((name) => this.ranked(name));
+  /** The steps that it has left. An earlier execution at one of them has yet to show what it will touch. */
+  stepsToCheck(): string[] {
+    return [...this.passed.values()].map((name) => this.ranked(name));
+  }
+
+  nameToCheck(step: Step): string {
+    return this.ranked(nameOfStep(step));
   }
 
   /** `record` is what it writes to. */

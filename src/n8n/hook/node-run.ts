@@ -224,14 +224,8 @@ export class NodeRun {
     const read = { node: name, subject: this.job.subject };
     execution.reach(undefined);
     execution.noteCall(read);
-    if (
-      !order?.mayHold(execution) ||
-      this.job.waitLeft() ||
-      !(await order.isAhead(execution, () => execution.namesToCheck(read)))
-    )
-      return;
-    onWait?.();
-    await order.follow(execution, execution.namesToCheck(read), this.waitSignal);
+    if (!this.job.waitLeft())
+      await order?.stayBehind(execution, () => execution.namesToCheck(read), this.waitSignal, onWait);
   }
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { resumeBudget } from '../../../src/limiter/holds';
 import { readStatistics } from '../../../src/statistics/read';
 import { auditing } from '../../audit/fixtures';
 import { airtableStandIn } from '../../support/apps/airtable';
@@ -20,9 +21,9 @@ import { removeFolder, tempFolder } from '../../support/folders';
 import { appCall, contactUpdate, updateLoop } from '../../support/merge-jobs';
 import { type N8n, n8nMajor, outputOf, startN8n } from '../../support/n8n';
 import { type StandInProxy, startProxy } from '../../support/proxy';
-import { withStore } from '../../support/store';
+import { hold, withStore } from '../../support/store';
 import { startMock } from '../../support/vendors/mock';
-import { code, httpRequest, items, itemsWorkflow, type Path, type Workflow } from '../../support/workflows';
+import { code, httpRequest, items, itemsWorkflow, node, type Path, type Workflow } from '../../support/workflows';
 
 const switchboard = new Switchboard([
   'sheets.googleapis.com',
@@ -141,6 +142,30 @@ describe.concurrent('Google Sheets', () => {
       items(200).map(({ id }) => expect.objectContaining({ range: `Sheet1!A${id + 1}`, values: [[`${id}`]] })),
     );
     expect(callsOf(sheets)).toBeLessThan(10);
+  });
+});
+
+describe('an upsert that finds the budget free', () => {
+  const READS = 'google-sheets: reads';
+
+  it.each([
+    ['the sheet', true],
+    ["the spreadsheet's metadata", false],
+  ])('stays behind an earlier one of the same row, which was parked while it waited for %s', async (_, isKnown) => {
+    const sheets = publishedSheetsStandIn();
+    fillSheet(sheets, 0);
+    const credentials = await account(sheets);
+    // A run might end at this node, so new ones are not held back before they start.
+    const distinct = node('Distinct', 'removeDuplicates', 2, { options: {} });
+    const saved = await deploy([distinct, sheetsAppendOrUpdate(credentials)]);
+    if (isKnown) await n8n.call(await deploy([sheetsLookup(credentials)]), items(1));
+    await hold(n8n, undefined, [READS]);
+    const { body: parked } = await n8n.call(saved, [{ id: 1, state: 'added' }]);
+    await sleep(1_000);
+    await withStore(n8n, (runtime) => resumeBudget(runtime, READS));
+    await n8n.call(saved, [{ id: 1, state: 'changed' }]);
+    await n8n.waitForExecution(parked.executionId);
+    expect(sheets.rows.slice(1)).toEqual([[1, 'changed']]);
   });
 });
 
