@@ -10,7 +10,7 @@ const EXPLANATIONS: Record<GivenUpCause, string> = {
   maxPause: 'the wait is longer than maxPause. Try again after the reset, or raise maxPause',
   hopeless:
     'it has refused every call for a long time, so this one was not sent again. Check that the API allows these calls',
-  superseded: 'a later write to the same record has been delivered, and sending this one again would undo it',
+  superseded: 'a later write to the same record has been delivered, and sending this one now would undo it',
   maxWait: "the wait is longer than the workflow's maxWait",
   timeout: "the wait would outlast the execution's timeout. Raise that in the workflow's settings",
   queueLimit: 'the queue is full. Send fewer calls at once, or raise queueLimit',

@@ -2,6 +2,7 @@ import { unlessAborted } from '../common/clock';
 import { textAt } from '../common/json';
 import type { HttpResponse } from '../http/response';
 import { GivenUpError } from '../limiter/given-up';
+import { LatestWrites } from '../limiter/order/latest-writes';
 import { nameOf, type Read, type Step, type TrackedRun } from '../limiter/order/tracked-run';
 import { type OrderedWrite, WriteOrder } from '../limiter/order/write-order';
 import { NotYetError } from '../limiter/queue/deadline-queue';
@@ -18,15 +19,16 @@ const HELD_MS = 100;
 /** Keeps a call behind the earlier executions and writes that it could otherwise overtake, and takes its node's locks. */
 export function order(context: StageContext): Stage {
   const writes = new WriteOrder(context.clock);
+  const latest = new LatestWrites();
   return (call: Call, next: Next): Promise<HttpResponse> => {
     const run = call.options.origin.job?.execution;
     const record = recordOf(call);
-    const read = run && record === undefined ? readOf(call) : undefined;
+    const read = run && record === undefined ? readOf(context, call) : undefined;
     run?.reach(stepOf(context, call));
     run?.noteCall(read, record);
     if (record === undefined && !read && !call.options.locks) return next(call);
     const write = record === undefined ? undefined : writes.join(record, run);
-    const sent = next({ ...call, turn: new CallTurn(context, call, read, write) });
+    const sent = next({ ...call, turn: new CallTurn(context, call, read, write, latest) });
     return write ? sent.finally(() => write.end()) : sent;
   };
 }
@@ -50,12 +52,19 @@ function recordOf({ request, budgets, mergeable }: Call): string | undefined {
   return `${budgets.key} ${url.href} ${textAt(json, 'id') || textAt(json, 'records', 0, 'id')}`;
 }
 
-function readOf({ request, budgets, options }: Call): Read | undefined {
+function readOf({ clock }: StageContext, { request, budgets, options }: Call): Read | undefined {
   const { job, node = '' } = options.origin;
   if (!job || (!onlyReads(request, budgets.preset) && !LOOKUP_PATH.test(request.path))) return undefined;
   const body = request.size <= LARGEST_COMPARED_BYTES ? request.body?.bytes : request.size;
   const { href, host, pathname } = request.url;
-  return { request: `${budgets.key} ${href} ${body}`, host, path: pathname, node, subject: job.subject };
+  return {
+    request: `${budgets.key} ${href} ${body}`,
+    host,
+    path: pathname,
+    node,
+    at: clock.elapsed(),
+    subject: job.subject,
+  };
 }
 
 class CallTurn implements Turn {
@@ -69,6 +78,7 @@ class CallTurn implements Turn {
     private readonly call: Call,
     private readonly read: Read | undefined,
     private readonly write: OrderedWrite | undefined,
+    private readonly latest: LatestWrites,
   ) {
     this.run = call.options.origin.job?.execution;
     this.follows = write?.mayGo === false;
@@ -81,7 +91,7 @@ class CallTurn implements Turn {
     const { clock, limiter } = this.context;
     for (;;) {
       if (write || call.options.locks || limiter.order.mayHold(this.run)) await this.awaitTurn();
-      if (write?.superseded) throw new GivenUpError('superseded', call.budgets.claims[0].meter.name);
+      if (write?.superseded || this.isStale()) throw new GivenUpError('superseded', call.budgets.claims[0].meter.name);
       const askedAt = clock.elapsed();
       const permits = await acquire();
       if (clock.elapsed() - askedAt < HELD_MS || permits.exempt) return permits;
@@ -94,8 +104,7 @@ class CallTurn implements Turn {
   }
 
   sending(): void {
-    const now = this.context.clock.elapsed();
-    this.positionAtSending = now - (this.run?.lagAt(now) ?? 0);
+    this.positionAtSending = this.position();
     this.write?.sending();
   }
 
@@ -104,7 +113,28 @@ class CallTurn implements Turn {
     if (kind === 'refused') this.write?.held();
     // A try that has failed is lost time too. Otherwise those that have queued behind it would seem to have come first.
     if (kind !== 'accepted') this.run?.fallBackTo(this.positionAtSending, this.context.clock.elapsed());
-    this.write?.answered(kind === 'accepted' && (response?.status ?? 0) < 400);
+    const isDelivered = kind === 'accepted' && (response?.status ?? 0) < 400;
+    this.write?.answered(isDelivered);
+    if (isDelivered && this.write && this.run)
+      this.latest.note(this.nameOfWrite(), { position: this.positionAtSending, at: this.context.clock.elapsed() });
+  }
+
+  private position(): number {
+    const now = this.context.clock.elapsed();
+    return now - (this.run?.lagAt(now) ?? 0);
+  }
+
+  /** Another node may write other fields of the record. */
+  private nameOfWrite(): string {
+    const { workflowId, node } = this.call.options.origin;
+    return `${workflowId} ${node} ${this.write?.record}`;
+  }
+
+  /** To give up on it loses nothing that stock n8n would have written, since that fails at the refusal. */
+  private isStale(): boolean {
+    const { run, write, call } = this;
+    if (!write || !run?.wasRefused || !run.isSmall) return false;
+    return this.latest.wouldBeUndone(this.nameOfWrite(), this.position(), run.lastReadOf(call.request.url.pathname));
   }
 
   private async awaitTurn(): Promise<void> {

@@ -86,6 +86,8 @@ class RetryPolicy {
     if (ruling?.giveUp) throw failure(ruling.giveUp, ruling.giveUp === 'maxPause' ? ruling.wait.ms : undefined);
     if (scoped && !history.refused?.alone) this.history.spent += this.forgiven;
     if (this.history.spent + 1 >= rule.attempts && !ruling?.free) throw failure('attempts');
+    const { execution } = call.options.origin.job ?? {};
+    if (execution) execution.wasRefused = true;
     if (!ruling) return this.backOffAlone(why, refusal.wait).then(() => true);
     if (ruling.free) this.forgiven += 1;
     else this.history.spent += 1;

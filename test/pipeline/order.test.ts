@@ -252,6 +252,52 @@ it("a run does not stay behind one that waits for another tenant's limit", async
   expect(times.map((ms) => (ms < 2_000 ? 'healthy' : 'spent'))).toEqual(tenants);
 });
 
+describe('a run that a later one has passed while its call was refused', () => {
+  async function play(write) {
+    const world = new World();
+    const runtime = await world.start();
+    const records = {};
+    const api = new SimulatedApi(({ method, url, body }, now) => {
+      if (url.pathname === '/first' && now < 20_000) return { status: 429, headers: { 'retry-after': '20' } };
+      if (method === 'PUT') records[url.pathname] = JSON.parse(body).value;
+      return { status: 200, body: { value: records[url.pathname] } };
+    });
+    const run = async (name, index) => {
+      await world.clock.sleep(index * 3_000);
+      return execute(world, runtime, api, async (send) => {
+        await send({ node: 'Enrich', url: `${API}/${name}` });
+        return (await write(send, name)).status;
+      });
+    };
+    return [await world.clock.run(Promise.all(['first', 'second'].map(run))), records];
+  }
+  const put = (send, path, value, node = 'Save') =>
+    send({ node, method: 'PUT', url: `https://crm.example.com${path}`, body: { value } });
+
+  it('fails at the write that would undo the later one', async () => {
+    expect(await play((send, name) => put(send, '/lead', name))).toEqual([[429, 200], { '/lead': 'second' }]);
+  });
+
+  it('writes to a record of its own', async () => {
+    expect(await play((send, name) => put(send, `/${name}-lead`, name))).toEqual([
+      [200, 200],
+      { '/first-lead': 'first', '/second-lead': 'second' },
+    ]);
+  });
+
+  it('writes to the same record from another node', async () => {
+    expect((await play((send, name) => put(send, '/lead', name, name)))[0]).toEqual([200, 200]);
+  });
+
+  it('writes what it has worked out from a fresh read of the record', async () => {
+    const count = async (send) => {
+      const { body } = await send({ node: 'Read', method: 'GET', url: 'https://crm.example.com/lead' });
+      return put(send, '/lead', (body.value ?? 0) + 1);
+    };
+    expect(await play(count)).toEqual([[200, 200], { '/lead': 2 }]);
+  });
+});
+
 it('a caller that asks to see refusals is paced, and no pause holds it', async () => {
   const world = new World();
   const runtime = await world.start(budget({ limits: '2/s' }));

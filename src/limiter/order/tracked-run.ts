@@ -7,6 +7,8 @@ export interface Read {
   host?: string;
   path?: string;
   node: string;
+  /** On the monotonic clock. */
+  at?: number;
   /** Says what the node is looking for, if its input decides that. */
   subject(): string | undefined;
 }
@@ -44,6 +46,8 @@ const MOST_REMEMBERED = 32;
 const SMALL_RUN_CALLS = 20;
 // Every call waits a moment for the store.
 const NEGLIGIBLE_MS = 20;
+/** Among the names of a small execution that has been refused, so that parking keeps the fact. */
+const REFUSED = 'refused';
 
 export function nameOf(...parts: (string | undefined)[]): string {
   return hash('sha256', parts.join('\n'), 'base64url').slice(0, 12);
@@ -66,6 +70,8 @@ export class TrackedRun {
   startedAt: number = Date.now();
   /** Set while it waits for a parked run. */
   behind: ParkedAhead | undefined;
+  /** Without Headway, it would have failed at one of its calls. */
+  wasRefused: boolean = false;
   /** What it had touched when it was parked. */
   private inherited: string[] = [];
   private readonly waits: Set<Wait> = new Set();
@@ -94,6 +100,15 @@ export class TrackedRun {
     return this.waits.size > 0;
   }
 
+  /** Later executions are kept behind it, unless it waits out a refusal that may be its own. */
+  get isSmall(): boolean {
+    return this.calls <= SMALL_RUN_CALLS;
+  }
+
+  lastReadOf(path: string): number {
+    return this.reads.findLast((read) => read.path === path)?.at ?? -Infinity;
+  }
+
   lagAt(now: number): number {
     return this.waiting ? this.lagMs + now - this.since : Math.max(0, this.lagMs - CATCH_UP * (now - this.since));
   }
@@ -105,6 +120,7 @@ export class TrackedRun {
   /** It has been parked, and is as far behind as if it had waited here. */
   resume(startedAt: number, names: string[], lagMs: number, now: number): void {
     Object.assign(this, { startedAt, inherited: names, lagMs, since: now, named: undefined });
+    this.wasRefused = names.includes(REFUSED);
   }
 
   fallBackTo(position: number, now: number): void {
@@ -180,10 +196,18 @@ export class TrackedRun {
       break;
     }
     const isAlone = this.waiting && this.waitsAlone === this.waits.size;
-    const { step } = this;
-    const isSmall = this.calls <= SMALL_RUN_CALLS;
+    const { step, isSmall } = this;
     const sizes = [this.reads.length, this.bulkReaders.size, this.writes.size, this.hosts.size, this.meters.size];
-    const facts = [isAlone, isSmall, this.urgent, sizes, step?.place, step?.path, step?.meters()].join();
+    const facts = [
+      isAlone,
+      isSmall,
+      this.urgent,
+      this.wasRefused,
+      sizes,
+      step?.place,
+      step?.path,
+      step?.meters(),
+    ].join();
     if (this.named?.facts !== facts) this.named = { facts, names: this.touched(isAlone, isSmall) };
     if (this.awaited.size === 0) return this.named.names;
     const left = this.stepsToCheck();
@@ -204,6 +228,7 @@ export class TrackedRun {
     const { workflowId, schedule } = this;
     const names = [...this.inherited, ...[...this.writes].map((record) => nameOf(record))];
     if (schedule !== undefined) names.push(nameOf('schedule', workflowId, schedule));
+    if (this.wasRefused && isSmall) names.push(REFUSED);
     const sameThing: string[] = [];
     const ranked = [...this.bulkReaders].map((node) => nameOf(workflowId, node));
     for (const { request, host, path, node, subject } of this.reads) {
