@@ -1,7 +1,7 @@
 import { type CallEvent, CallJournal } from './calls';
 
 /** How one node run ended, as text that the hook can read. */
-export interface Step {
+export interface NodeRecord {
   node: string;
   outcome?: string;
   failed?: boolean;
@@ -12,7 +12,7 @@ export interface Step {
 }
 
 export type ExecutionEvent =
-  { checkpoint: string; step: Step } | { begin: Step } | { step: Step } | { ended: true } | CallEvent;
+  { checkpoint: string; step: NodeRecord } | { begin: NodeRecord } | { step: NodeRecord } | { ended: true } | CallEvent;
 
 /** `of` is the id of an execution's journal. */
 export type JournalEvent = ExecutionEvent & { of: string };
@@ -26,7 +26,7 @@ export const TOP = '';
  */
 export class ExecutionJournal {
   checkpoint: string | undefined;
-  steps: Step[] = [];
+  steps: NodeRecord[] = [];
   calls: CallJournal = new CallJournal();
 
   apply(event: ExecutionEvent): void {

@@ -2,7 +2,7 @@ import { never } from '../common/clock';
 import type { HttpResponse } from '../http/response';
 import { nameOf, type TrackedRun } from '../limiter/order/tracked-run';
 import type { Call, Merging, Next } from '../pipeline/call';
-import { stepOf } from '../pipeline/order';
+import { siteOf } from '../pipeline/order';
 import { mergerOf } from '../vendors/merge';
 import { onlyReads } from '../vendors/reply';
 import type { Sender } from './batches';
@@ -189,15 +189,15 @@ export class NodeMerging implements Merging, Sender {
     const { order } = queues.context.limiter;
     const { origin, signal } = call.options;
     const run = plan.sheet === 'reads' && plan.onlyLooks ? undefined : origin.job?.execution;
-    const step = stepOf(queues.context, call, name);
-    run?.reach(step);
-    if (run) await order.stayBehind(run, () => run.stepsToCheck(), signal);
+    const site = siteOf(queues.context, call, name);
+    run?.reach(site);
+    if (run) await order.stayBehind(run, () => run.sitesToCheck(), signal);
     const response = await queues.metadata.send(name, unordered(call), next, () => {
       this.sharedMetadata = spreadsheet;
     });
     // Runs that have waited for one reply go on together. Writers are parted when they join their group.
     if (run && plan.sheet === 'reads')
-      await order.stayBehind(run, () => [...run.stepsToCheck(), run.nameToCheck(step)], signal);
+      await order.stayBehind(run, () => [...run.sitesToCheck(), run.nameToCheck(site)], signal);
     return response;
   }
 
@@ -225,15 +225,15 @@ export class NodeMerging implements Merging, Sender {
     const { context } = this.queues;
     const { order } = context.limiter;
     const rows = values.slice(0, MOST_KEYS_ORDERED).map((value) => `${sheet} ${value}`);
-    const step = stepOf(context, call, sheet);
-    run.reach(step);
+    const site = siteOf(context, call, sheet);
+    run.reach(site);
     for (const row of rows) run.noteCall(undefined, row);
     const { signal } = call.options;
     const rowNames = rows.map((row) => nameOf(row));
-    await order.stayBehind(run, () => run.stepsToCheck(), signal);
+    await order.stayBehind(run, () => run.sitesToCheck(), signal);
     await order.stayBehindParked(run, rowNames, signal);
     await order.followElsewhere(run, rowNames, signal);
-    await order.followElsewhere(run, [run.nameToCheck(step)], signal, ROWS_APART_MS);
+    await order.followElsewhere(run, [run.nameToCheck(site)], signal, ROWS_APART_MS);
   }
 
   private async finishGroup(writer: SheetWriter): Promise<Verdict> {

@@ -3,7 +3,7 @@ import { textAt } from '../common/json';
 import type { HttpResponse } from '../http/response';
 import { GivenUpError } from '../limiter/given-up';
 import { LatestWrites } from '../limiter/order/latest-writes';
-import { nameOf, type Read, type Step, type TrackedRun } from '../limiter/order/tracked-run';
+import { type CallSite, nameOf, type Read, type TrackedRun } from '../limiter/order/tracked-run';
 import { type OrderedWrite, WriteOrder } from '../limiter/order/write-order';
 import { NotYetError } from '../limiter/queue/deadline-queue';
 import { onlyReads } from '../vendors/reply';
@@ -24,7 +24,7 @@ export function order(context: StageContext): Stage {
     const run = call.options.origin.job?.execution;
     const record = recordOf(call);
     const read = run && record === undefined ? readOf(context, call) : undefined;
-    run?.reach(stepOf(context, call));
+    run?.reach(siteOf(context, call));
     run?.noteCall(read, record);
     if (record === undefined && !read && !call.options.locks) return next(call);
     const write = record === undefined ? undefined : writes.join(record, run);
@@ -34,7 +34,7 @@ export function order(context: StageContext): Stage {
 }
 
 /** The place is the call's node, unless another is given. */
-export function stepOf({ limiter }: StageContext, { request, budgets, options }: Call, place?: string): Step {
+export function siteOf({ limiter }: StageContext, { request, budgets, options }: Call, place?: string): CallSite {
   const meters = (): string =>
     withScope(limiter, budgets)
       .claims.map(({ meter }) => meter.key)
@@ -170,7 +170,7 @@ class CallTurn implements Turn {
 
   private names(): string[] {
     const { run, read, write } = this;
-    return read && run ? run.namesToCheck(read, this.heldOn) : [nameOf(write?.record), ...(run?.stepsToCheck() ?? [])];
+    return read && run ? run.namesToCheck(read, this.heldOn) : [nameOf(write?.record), ...(run?.sitesToCheck() ?? [])];
   }
 
   private async bounded<T>(wait: (signal: AbortSignal | undefined) => Promise<T>): Promise<T> {

@@ -19,7 +19,7 @@ export interface PipelineServices extends StageContext {
 }
 
 /** A stage, and the calls that go through it if not all do. */
-type Step = [stage: Stage, applies?: (call: Call) => unknown];
+type StageUse = [stage: Stage, applies?: (call: Call) => unknown];
 
 /** The one path that every entrance sends its calls through. */
 export class Pipeline {
@@ -28,7 +28,7 @@ export class Pipeline {
 
   constructor(private readonly context: StageContext) {
     const { renew, sign } = signing(context);
-    const enforcing: Step[] = [
+    const enforcing: StageUse[] = [
       [(call, next) => next(call).catch((error: unknown) => this.giveUp(call, error))],
       [(call, next) => (call.options.merging as Merging).share(call, next), merges],
       [(call, next) => (call.options.journal as Journaling).pass(call, next), ({ options }) => options.journal],
@@ -43,7 +43,7 @@ export class Pipeline {
       [sign, ({ options, isPooled }) => options.signer && !isPooled],
     ];
     // Its node may be parked for another call, and must not make this one again then.
-    const recorded: Step = [
+    const recorded: StageUse = [
       (call, next) => (call.options.journal as Journaling).pass(call, next, true),
       ({ options }) => options.journal,
     ];
@@ -139,8 +139,8 @@ export function asGivenUp({ options }: Call, cause: unknown): unknown {
   return late ? new GivenUpError(late.why, cause.budget, undefined, cause.retryAfterMs) : cause;
 }
 
-function chain(steps: Step[], last: Next): Next {
-  return steps.reduceRight(
+function chain(stages: StageUse[], last: Next): Next {
+  return stages.reduceRight(
     (next: Next, [stage, applies]): Next =>
       (call: Call): Promise<HttpResponse> =>
         !applies || applies(call) ? stage(call, next) : next(call),

@@ -17,7 +17,7 @@ export interface Tally {
 }
 
 /** All the runs of one node. */
-export interface Step {
+export interface NodeTrace {
   workflowName: string;
   node: string;
   runs: number;
@@ -64,7 +64,7 @@ export interface Trace {
   state: TraceState;
   startedAt: number;
   updatedAt: number;
-  steps: Step[];
+  steps: NodeTrace[];
   /** Absent once it has run to its end. */
   progress?: Progress;
   /** The letter that holds the rest of its work. */

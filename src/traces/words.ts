@@ -1,7 +1,15 @@
 // Traces as sentences, for n8n's editor, the log, the command and the dashboard alike.
 import { counted, formatCount } from '../common/counts';
 import { formatDuration } from '../common/units';
-import { isNotable, type Progress, type Step, type Tally, type Trace, type TraceState, type WaitCause } from './trace';
+import {
+  isNotable,
+  type NodeTrace,
+  type Progress,
+  type Tally,
+  type Trace,
+  type TraceState,
+  type WaitCause,
+} from './trace';
 
 const CAUSES: Record<WaitCause, (budget: string) => string> = {
   limit: (budget) => `Waiting for room in budget ${budget}`,
@@ -46,7 +54,7 @@ export function describeProgress(progress: Progress, now: number): string {
 }
 
 /** `tally` is that of one of the step's runs, or of all. */
-export function describeTally(tally: Tally, { budget, refusal, failure }: Step): string {
+export function describeTally(tally: Tally, { budget, refusal, failure }: NodeTrace): string {
   const { sent, refusals, resent, givenUp, saved, waitedMs, parks, revivals } = tally;
   const named = budget === undefined ? 'its turn' : `budget "${budget}"`;
   const again = resent > 0 ? `, and ${counted(resent, 'call')} then went through` : '';

@@ -13,8 +13,8 @@ export interface Read {
   subject(): string | undefined;
 }
 
-/** Where an execution makes calls. Executions that wait at one step leave it together, and in any order. */
-export interface Step {
+/** Where an execution makes calls. Executions that wait at one site leave it together, and in any order. */
+export interface CallSite {
   place: string;
   /** That of its latest call. */
   path: string;
@@ -53,7 +53,7 @@ export function nameOf(...parts: (string | undefined)[]): string {
   return hash('sha256', parts.join('\n'), 'base64url').slice(0, 12);
 }
 
-function nameOfStep({ place, meters }: Step): string {
+function nameOfSite({ place, meters }: CallSite): string {
   return nameOf(place, meters());
 }
 
@@ -85,8 +85,8 @@ export class TrackedRun {
   private readonly writes: Set<string> = new Set();
   private readonly hosts: Set<string | undefined> = new Set();
   private readonly meters: Set<string> = new Set();
-  private step: Step | undefined;
-  /** The names of the steps that it has left, by place. */
+  private site: CallSite | undefined;
+  /** The names of the sites that it has left, by place. */
   private readonly passed: Map<string, string> = new Map();
   private named: { names: string[]; facts: string } | undefined;
 
@@ -150,22 +150,22 @@ export class TrackedRun {
     this.since = now;
   }
 
-  /** It has gone on to `step`, or to work that no call of ours waits in. */
-  reach(step: Step | undefined): void {
-    const left = this.step;
-    this.step = step;
-    if (!left || left.place === step?.place) return;
-    if (this.passed.size < MOST_REMEMBERED) this.passed.set(left.place, nameOfStep(left));
-    if (step) this.passed.delete(step.place);
+  /** It has gone on to `site`, or to work that no call of ours waits in. */
+  reach(site: CallSite | undefined): void {
+    const left = this.site;
+    this.site = site;
+    if (!left || left.place === site?.place) return;
+    if (this.passed.size < MOST_REMEMBERED) this.passed.set(left.place, nameOfSite(left));
+    if (site) this.passed.delete(site.place);
   }
 
-  /** The steps that it has left. An earlier execution at one of them has yet to show what it will touch. */
-  stepsToCheck(): string[] {
+  /** The sites that it has left. An earlier execution at one of them has yet to show what it will touch. */
+  sitesToCheck(): string[] {
     return [...this.passed.values()].map((name) => this.ranked(name));
   }
 
-  nameToCheck(step: Step): string {
-    return this.ranked(nameOfStep(step));
+  nameToCheck(site: CallSite): string {
+    return this.ranked(nameOfSite(site));
   }
 
   /** `record` is what it writes to. */
@@ -184,7 +184,7 @@ export class TrackedRun {
     const sought = subject();
     return [
       ...ranked.map((name) => this.ranked(name)),
-      ...this.stepsToCheck(),
+      ...this.sitesToCheck(),
       ...(sought ? [nameOf(workflowId, node, sought)] : []),
     ];
   }
@@ -196,7 +196,7 @@ export class TrackedRun {
       break;
     }
     const isAlone = this.waiting && this.waitsAlone === this.waits.size;
-    const { step, isSmall } = this;
+    const { site, isSmall } = this;
     const sizes = [this.reads.length, this.bulkReaders.size, this.writes.size, this.hosts.size, this.meters.size];
     const facts = [
       isAlone,
@@ -204,13 +204,13 @@ export class TrackedRun {
       this.urgent,
       this.wasRefused,
       sizes,
-      step?.place,
-      step?.path,
-      step?.meters(),
+      site?.place,
+      site?.path,
+      site?.meters(),
     ].join();
     if (this.named?.facts !== facts) this.named = { facts, names: this.touched(isAlone, isSmall) };
     if (this.awaited.size === 0) return this.named.names;
-    const left = this.stepsToCheck();
+    const left = this.sitesToCheck();
     return [...this.named.names, ...[...this.awaited].flat().filter((name) => !left.includes(name))];
   }
 
@@ -235,13 +235,13 @@ export class TrackedRun {
       const sought = subject();
       if (sought) names.push(nameOf(workflowId, node, sought));
       // A read that is the same in every run is about the very same thing if the latest call went to its path.
-      if (request && !sought && path === this.step?.path) sameThing.push(nameOf(workflowId, request));
+      if (request && !sought && path === this.site?.path) sameThing.push(nameOf(workflowId, request));
       else if (request) ranked.push(nameOf(workflowId, request));
       else if (!sought) ranked.push(nameOf(workflowId, node));
       if (request && isSmall && this.hosts.has(host)) ranked.push(nameOf(request));
     }
     if (isSmall) ranked.push(...[...this.meters].map((meter) => nameOf(meter)));
-    if (isSmall && this.step) ranked.push(nameOfStep(this.step));
+    if (isSmall && this.site) ranked.push(nameOfSite(this.site));
     // Behind one refused call, only executions about the very same thing wait. One that owes a reply waits for its like.
     const held = isAlone ? sameThing : [...sameThing, ...ranked];
     return [...names, ...held, ...(this.urgent ? held.map((name) => this.ranked(name)) : [])];

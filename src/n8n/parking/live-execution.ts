@@ -1,16 +1,14 @@
 import { messageOf } from '../../common/errors';
-import { at, parseJson } from '../../common/json';
+import { at } from '../../common/json';
 import { storable } from '../../dead-letters/table';
-import { prepareReplay, prepareRetry } from '../../journal/again';
 import { CallJournal, type Entry } from '../../journal/calls';
-import { ExecutionJournal, type Step, TOP } from '../../journal/execution-journal';
-import type { Matching } from '../../journal/matcher';
+import { ExecutionJournal, type NodeRecord, TOP } from '../../journal/execution-journal';
 import type { SavedRun } from '../../journal/table';
 import { MergeMemory } from '../../merging/node-merging';
 import { isError } from '../../pipeline/cache';
 import type { N8nContext } from '../hook/internals';
 import type { NodeRun } from '../hook/node-run';
-import { continuesOnError, needsFresh } from '../hook/node-settings';
+import { continuesOnError } from '../hook/node-settings';
 import { n8nWorkflow } from '../nodes/n8n-workflow';
 import { Hints } from '../tracing/hints';
 import { publisherOf } from '../tracing/publisher';
@@ -20,7 +18,9 @@ import { type Engine, type EngineWorkflow, PARKED_TILL, type StackEntry } from '
 import type { Again, LiveRun } from './live-run';
 import { NodeAttempt, type Rest } from './node-attempt';
 import { parkedResult } from './parked-result';
-import { callsInOrder, Effects, keepsState, scriptOf, writesWhereItRead } from './repeatable';
+import { Effects, keepsState } from './repeatable';
+import { courseOf, prepareCalls } from './run-again';
+import { copyScriptInput, restoreScriptInput, type ScriptInput } from './script-input';
 import { failuresOf, haltOf, type Unfinished, unfinishedOf } from './unfinished';
 
 export interface ExecutionSetup {
@@ -41,15 +41,12 @@ export interface ExecutionSetup {
 interface Position {
   entry: StackEntry;
   effects?: Effects;
-  /** What a script may change in place, as it was. */
-  pristine?: { data: StackEntry['data']; staticData: unknown };
+  input?: ScriptInput;
   /** Every further try ends like this. */
   fixed?: Outcome;
   again: Again | undefined;
 }
 
-// With more reads than this behind it, a node is paging through a list, and starting afresh would lose that.
-const MOST_READS_REDONE = 20;
 // Each such letter holds all the execution's data, and a loop can make one in every round.
 const MOST_HANDLED_BYTES = 64 * 1024 * 1024;
 
@@ -69,7 +66,7 @@ export class LiveExecution {
   private readonly hints: Hints;
   private position: Position | undefined;
   /** The node runs that its journal records and that it has yet to come to again. */
-  private recorded: Step[] = [];
+  private recorded: NodeRecord[] = [];
   private savedStaticData: string | undefined;
 
   constructor(readonly setup: ExecutionSetup) {
@@ -138,10 +135,10 @@ export class LiveExecution {
 
   rebase(unrepeatable: boolean = this.effects.possible): void {
     const { engine, workflow } = this.setup;
-    const { entry, pristine } = this.position as Position;
-    const staticData = workflow.staticData?.__dataChanged ? (pristine?.staticData ?? workflow.staticData) : undefined;
+    const { entry, input } = this.position as Position;
+    const staticData = workflow.staticData?.__dataChanged ? (input?.staticData ?? workflow.staticData) : undefined;
     const names = this.run.parking?.names ?? this.run.tracked.names();
-    const checkpoint = takeCheckpoint(engine, { ...entry, data: pristine?.data ?? entry.data }, { staticData, names });
+    const checkpoint = takeCheckpoint(engine, { ...entry, data: input?.data ?? entry.data }, { staticData, names });
     this.journal.apply({ checkpoint, step: { node: entry.node.name, unrepeatable, isOnly: this.isOnlyNode } });
   }
 
@@ -162,7 +159,11 @@ export class LiveExecution {
     if (isFirst && setup.again) this.resume();
     const step = this.recorded.shift();
     const isResumed = setup.again !== undefined && (step ? this.recorded.length === 0 : isFirst);
-    this.position = { entry, again: isResumed ? setup.again : undefined, pristine: this.pristineOf(entry) };
+    this.position = {
+      entry,
+      again: isResumed ? setup.again : undefined,
+      input: copyScriptInput(entry, setup.workflow),
+    };
     this.unfinished = undefined;
     if (this.setup.workflow.connectionsByDestinationNode && hasSubNodes(setup.workflow, entry)) void this.effects;
     if (step && this.replay(step, isResumed)) return undefined;
@@ -201,23 +202,18 @@ export class LiveExecution {
   }
 
   /** Returns whether the node is done with. */
-  private replay({ node, outcome, failed, unrepeatable }: Step, isLast: boolean): boolean {
+  private replay(record: NodeRecord, isLast: boolean): boolean {
     const { engine, workflow, again } = this.setup;
     const position = this.position as Position;
     const { entry } = position;
-    if (node !== entry.node.name) {
-      this.halt({ reason: `It was to go on at node "${node}", but has come to "${entry.node.name}".`, calls: [] });
-    } else if (keepsState(entry.node)) return !isLast;
-    else if (outcome !== undefined && !(isLast && failed && (!unrepeatable || again?.how !== 'resume'))) {
-      position.fixed = restoreOutcome(outcome, engine, workflow, entry);
-    } else if (unrepeatable && again?.how === 'replay' && again.answer?.arrived === 'all') {
+    const course = courseOf(record, entry.node, again, isLast);
+    if (course.kind === 'halt') this.halt({ reason: course.reason, calls: [] }, course.unrepeatable);
+    else if (course.kind === 'restore') position.fixed = restoreOutcome(course.outcome, engine, workflow, entry);
+    else if (course.kind === 'pass') {
       position.fixed = { value: { data: [entry.data.main?.[0]] } };
       this.saveStep(position.fixed, false);
-    } else if (unrepeatable && again?.how !== 'retry' && !(again?.how === 'replay' && again.answer)) {
-      const reason = `n8n crashed while node "${node}" ran, and it may have acted in ways that Headway cannot see.`;
-      this.halt({ reason, calls: [] }, true);
     }
-    return position.fixed !== undefined;
+    return course.kind !== 'run';
   }
 
   private async attemptNode(context: N8nContext, invoke: () => Promise<unknown>): Promise<Outcome> {
@@ -226,7 +222,7 @@ export class LiveExecution {
     const { entry, again } = position;
     if (this.recorded.length > 0) return invoke().then((value) => ({ value }));
     this.unfinished = undefined;
-    const options: Matching = again ? this.prepareAgain(again) : { isOrdered: callsInOrder(entry.node) };
+    const options = prepareCalls(journal.calls, entry.node, again);
     const mayPark = (): boolean => run.canBeSaved && [...run.executions].every(({ isRepeatable }) => isRepeatable);
     const isStart = setup.journalId === TOP && !this.hasMovedOn && !setup.again;
     const memory = new MergeMemory();
@@ -255,24 +251,8 @@ export class LiveExecution {
       // What this attempt has read and sent belongs to the next as well.
       options.isRetry = false;
       if (position.again) position.again = { how: 'resume' };
-      this.restorePristine();
+      this.restoreInput();
     }
-  }
-
-  private prepareAgain(again: Again): Matching {
-    const { calls } = this.journal;
-    const { node } = this.entry as StackEntry;
-    const isOrdered = callsInOrder(node);
-    let matching: Matching = { isOrdered };
-    if (again.how === 'replay') matching = prepareReplay(calls, isOrdered, again.answer);
-    if (again.how === 'retry') matching = prepareRetry(calls, isOrdered);
-    const entries = [...calls.entries.values()];
-    const hasOnlyLooked = entries.length <= MOST_READS_REDONE && !entries.some(({ isWrite }) => isWrite);
-    const choosesWhereToWrite = needsFresh(node) || scriptOf(node) !== undefined;
-    if ((hasOnlyLooked && choosesWhereToWrite) || (again.how === 'retry' && writesWhereItRead(node))) {
-      calls.forget(() => true);
-    }
-    return matching;
   }
 
   private async conclude({ attempt, nodeRun }: NodeAttempt, outcome: Outcome): Promise<Outcome> {
@@ -320,7 +300,7 @@ export class LiveExecution {
     const { parking } = run;
     if (interruption?.kind !== 'park' || !parking) return undefined;
     if ([...run.executions].at(-1) === this && run.parkedChildren.size === 0) await publisherOf(run.runtime).park(run);
-    this.restorePristine();
+    this.restoreInput();
     this.rebase(false);
     if (setup.journalId !== TOP) run.parkedChildren.add(this.executionId);
     else if (!(await run.saveForParking(parking))) {
@@ -337,7 +317,7 @@ export class LiveExecution {
   private halt(unfinished: Omit<Unfinished, 'isUncertain'>, unrepeatable: boolean = false): Outcome {
     const position = this.position as Position;
     const { entry } = position;
-    this.restorePristine();
+    this.restoreInput();
     this.rebase(unrepeatable);
     this.unfinished = { ...unfinished, isUncertain: true };
     entry.node = { ...entry.node, onError: 'stopWorkflow', continueOnFail: false };
@@ -375,22 +355,9 @@ export class LiveExecution {
     return staticData;
   }
 
-  /** Without a task runner, a script works on the execution's own items. */
-  private pristineOf({ node, data }: StackEntry): Position['pristine'] {
-    if (!/helpers|\$http/.test(scriptOf(node) ?? '')) return undefined;
-    try {
-      return { data: structuredClone(data), staticData: parseJson(JSON.stringify(this.setup.workflow.staticData)) };
-    } catch {
-      return undefined;
-    }
-  }
-
-  private restorePristine(): void {
-    const { entry, pristine } = this.position as Position;
-    if (!pristine) return;
-    entry.data = structuredClone(pristine.data);
-    const { workflow } = this.setup;
-    if (workflow.staticData?.__dataChanged) workflow.overrideStaticData?.(structuredClone(pristine.staticData));
+  private restoreInput(): void {
+    const { entry, input } = this.position as Position;
+    if (input) restoreScriptInput(input, entry, this.setup.workflow);
   }
 }
 

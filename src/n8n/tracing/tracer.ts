@@ -9,8 +9,8 @@ import {
   addTallies,
   isNotable,
   NO_TALLY,
+  type NodeTrace,
   type Progress,
-  type Step,
   type Trace,
   type TraceState,
 } from '../../traces/trace';
@@ -33,7 +33,7 @@ export class Tracer {
   state: TraceState = 'running';
   /** The node runs under way, from the top execution's down. */
   readonly open: Set<NodeTracer> = new Set();
-  private readonly steps: Map<string, Step> = new Map();
+  private readonly steps: Map<string, NodeTrace> = new Map();
   private current: Pace | undefined;
   private jobStartedAt: number = 0;
   private doneBefore: number = 0;
@@ -76,7 +76,7 @@ export class Tracer {
   }
 
   /** With `create` false, only a step whose run has yet to end. */
-  stepOf({ workflow, node }: N8nContext, create: boolean): Step | undefined {
+  stepOf({ workflow, node }: N8nContext, create: boolean): NodeTrace | undefined {
     if (!create && this.steps.size === 0) return undefined;
     const [workflowName, name] = [workflow?.name ?? '', node?.name ?? ''];
     const key = `${workflowName}\n${name}`;
@@ -101,7 +101,7 @@ export class Tracer {
 
 /** Counts what becomes of the calls of one node run, over all its attempts. */
 export class NodeTracer implements Observer {
-  private step: Step | undefined;
+  private step: NodeTrace | undefined;
   /** The node will go on with this run later: after parking, or after its tools. */
   goesOn: boolean = false;
   private waitedMs: number;
@@ -171,8 +171,8 @@ export class NodeTracer implements Observer {
     return this.tracer.tracked.waitedAt(this.tracer.services.clock.elapsed());
   }
 
-  private stepFor(call?: Call): Step {
-    this.step ??= this.tracer.stepOf(this.context, true) as Step;
+  private stepFor(call?: Call): NodeTrace {
+    this.step ??= this.tracer.stepOf(this.context, true) as NodeTrace;
     if (call) this.step.budget ??= shownMeter(call).name;
     return this.step;
   }
