@@ -13,7 +13,9 @@ import type { LiveWait, LiveWaits } from '../../src/n8n/tracing/editor';
     header { display: flex; justify-content: space-between; color: #b9bdca; font-size: 12px }
     button { all: unset; padding: 0 4px; cursor: pointer; pointer-events: auto }
     button:focus-visible { outline: 2px solid #fff }
-    p { margin: 2px 0 } div { margin-top: 4px } progress { display: block; width: 100%; height: 10px; accent-color: #4cc2a1 }`;
+    p { margin: 2px 0 } div { margin-top: 4px } progress { display: block; width: 100%; height: 10px; accent-color: #4cc2a1 }
+    /* On a phone, the top holds n8n's buttons for adding and running a node. */
+    @media (max-width: 640px) { section { top: auto; bottom: 108px } button { margin: -10px; padding: 10px 14px } }`;
 
   const source = (document.currentScript as HTMLScriptElement | null)?.src;
   const host = document.createElement('headway-waits');

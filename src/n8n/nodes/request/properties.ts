@@ -14,8 +14,8 @@ function pairs(name: string, displayName: string, singular: string): INodeProper
         name: 'parameters',
         displayName: singular,
         values: [
-          { displayName: 'Name', name: 'name', type: 'string', default: '' },
-          { displayName: 'Value', name: 'value', type: 'string', default: '' },
+          { displayName: 'Name', name: 'name', type: 'string', default: '', placeholder: 'Name' },
+          { displayName: 'Value', name: 'value', type: 'string', default: '', placeholder: 'Value' },
         ],
       },
     ],

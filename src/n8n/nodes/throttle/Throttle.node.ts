@@ -34,7 +34,8 @@ export class Throttle implements INodeType {
         type: 'number',
         default: 10,
         typeOptions: { minValue: 0 },
-        description: 'The length of time that the limit applies to',
+        // On a phone, n8n cuts the label of a number down to one letter. A hint stays whole.
+        hint: 'The length of time that the limit applies to',
       },
       {
         displayName: 'Interval Unit',
@@ -54,7 +55,7 @@ export class Throttle implements INodeType {
         type: 'number',
         default: 1,
         typeOptions: { minValue: 1, numberPrecision: 0 },
-        description: 'How many may pass in any one interval. Test runs count too.',
+        hint: 'How many may pass in any one interval. Test runs count too.',
       },
       {
         displayName: 'Options',
