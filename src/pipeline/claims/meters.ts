@@ -21,19 +21,21 @@ const LONGEST_PART_SHOWN = 80;
 
 /** Names meters, and remembers them, since that takes a hash. */
 export class Meters {
-  private readonly byRule: Map<Rule, LRUCache<string, Meter>> = new Map();
+  private readonly byRule: Map<Rule, { name: string; meters: LRUCache<string, Meter> }> = new Map();
 
   constructor(private readonly keys: Keys) {}
 
   /** `rule` must be the same object each time. */
   cached(name: string, rule: Rule, owner: Owner): Meter {
     const key = owner.shared ? undefined : owner.key;
-    const id = `${name}\n${key}\n${owner.part}`;
-    let meters = this.byRule.get(rule);
-    if (!meters) {
-      meters = new LRUCache({ maxSize: MOST_CACHED_METERS, sizeCalculation: () => 1 });
-      this.byRule.set(rule, meters);
+    let known = this.byRule.get(rule);
+    if (!known) {
+      known = { name, meters: new LRUCache({ maxSize: MOST_CACHED_METERS, sizeCalculation: () => 1 }) };
+      this.byRule.set(rule, known);
     }
+    const { meters } = known;
+    // Most rules have one name. A joined text would have to be built and hashed anew for every call.
+    const id = name === known.name && !owner.part ? (key ?? '\n') : `\n${name}\n${key}\n${owner.part}`;
     let meter = meters.get(id);
     if (!meter) {
       meter = this.create(name, rule, owner);
