@@ -1,15 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import { ReadStream } from 'node:fs';
-import { type FileHandle, open, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import type { FileHandle } from 'node:fs/promises';
 import { PassThrough, Readable, type Stream } from 'node:stream';
+import { chunksOf, type FileRange, openNameless, rangeIn, rangeOf } from './file-range';
 
 type Bytes = string | Uint8Array;
-type Part = Uint8Array | { file: FileHandle; size: number };
+type Part = Uint8Array | FileRange;
 
 const IN_MEMORY_BYTES = 256 * 1024;
-const READ_BYTES = 1024 * 1024;
 
 /** A request's body, which can be read any number of times. */
 export interface Body {
@@ -35,6 +32,7 @@ export class CapturedBody implements Body {
   private readonly parts: Part[] = [];
   private readers: number = 0;
   private closed: boolean = false;
+  private isReleased: boolean = false;
 
   /** `source` may be a form of the `form-data` package. */
   static async from(
@@ -72,36 +70,21 @@ export class CapturedBody implements Body {
   close(): void {
     this.closed = true;
     if (this.readers > 0) return;
-    for (const part of this.parts) if ('file' in part) part.file.close().catch(() => {});
+    this.isReleased = true;
+    for (const part of this.parts) if ('fd' in part) part.close();
   }
 
   private push(part: Part): void {
     this.parts.push(part);
-    this.size += 'file' in part ? part.size : part.length;
+    this.size += 'fd' in part ? part.size : part.length;
   }
 
   private async add(piece: Bytes | Stream | AsyncIterable<Bytes>, inMemoryBytes: number): Promise<void> {
-    if (typeof piece === 'string' || piece instanceof Uint8Array) {
-      this.push(typeof piece === 'string' ? Buffer.from(piece) : piece);
-    } else if (!(await this.keepOpen(piece))) {
-      this.sized = false;
-      await this.copy(Symbol.asyncIterator in piece ? piece : iterable(piece), inMemoryBytes);
-    }
-  }
-
-  private async keepOpen(source: object): Promise<boolean> {
-    if (!(source instanceof ReadStream) || !source.path || source.bytesRead > 0 || source.readableEncoding)
-      return false;
-    const { start = 0, end = Infinity } = source as { start?: number; end?: number };
-    const file = start === 0 && end === Infinity ? await open(source.path).catch(() => undefined) : undefined;
-    const stats = await file?.stat();
-    if (!file || !stats?.isFile()) {
-      await file?.close();
-      return false;
-    }
-    this.push({ file, size: stats.size });
-    source.destroy();
-    return true;
+    if (typeof piece === 'string') return this.push(Buffer.from(piece));
+    const part = piece instanceof Uint8Array ? piece : await rangeOf(piece);
+    if (part) return this.push(part);
+    this.sized = false;
+    await this.copy(Symbol.asyncIterator in piece ? piece : iterable(piece as Stream), inMemoryBytes);
   }
 
   private async copy(source: AsyncIterable<Bytes>, inMemoryBytes: number): Promise<void> {
@@ -123,20 +106,16 @@ export class CapturedBody implements Body {
         }
       }
     } finally {
-      for (const part of spooled ? [spooled, ...tail] : tail) this.push(part);
+      for (const part of spooled ? [rangeIn(spooled.file, spooled.size), ...tail] : tail) this.push(part);
     }
   }
 
   private async *chunks(): AsyncGenerator<Uint8Array> {
+    // Its files' numbers may be other files' by now.
+    if (this.isReleased) throw new Error('The upload has been closed.');
     for (const part of this.parts) {
-      if (!('file' in part)) yield part;
-      for (let position = 0; 'file' in part && position < part.size; ) {
-        const buffer = Buffer.allocUnsafe(Math.min(READ_BYTES, part.size - position));
-        const { bytesRead } = await part.file.read({ buffer, position });
-        if (bytesRead === 0) throw new Error('The file that is being uploaded has shrunk.');
-        position += bytesRead;
-        yield buffer.subarray(0, bytesRead);
-      }
+      if ('fd' in part) yield* chunksOf(part);
+      else yield part;
     }
   }
 }
@@ -165,12 +144,4 @@ function piecesOf(source: Stream | AsyncIterable<Bytes>): (Bytes | Stream | Asyn
 function iterable(source: Stream): Readable {
   const readable = new PassThrough();
   return source.on('error', (error: Error) => readable.destroy(error)).pipe(readable);
-}
-
-/** A file with no name cannot be opened by anyone else, and is gone even if the process is killed. */
-async function openNameless(): Promise<FileHandle> {
-  const path = join(tmpdir(), `headway-${randomUUID()}`);
-  const file = await open(path, 'wx+', 0o600);
-  await rm(path);
-  return file;
 }
