@@ -4,7 +4,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const HEAVY = /\/(parking\/(alone|workers)|differential|queue-mode)\.test\.ts$/;
 // With SPLIT_N8N set, these files run on one version of n8n only. The differential suite and the editor's tests run on both.
 const ON_N8N_1 = [
-  ...['audit-fix', 'gateway', 'install', 'letters', 'merging/jobs', 'nodes/community', 'parking/alone'],
+  ...['audit-fix', 'gateway', 'install', 'letters', 'memory', 'merging/jobs', 'nodes/community', 'parking/alone'],
   ...['parking/crashes', 'queue-mode', 'report', 'secrets', 'turns', 'vendors'],
 ];
 const ON_N8N_2 = [

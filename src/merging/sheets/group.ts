@@ -48,18 +48,19 @@ export class SheetQueue {
     );
     this.writers.add(writer);
     this.open.add(promise);
-    void promise.then(() => this.open.delete(promise));
-    signal?.addEventListener(
-      'abort',
-      () => {
-        this.writers.delete(writer);
-        writer.ran.resolve(false);
-        // Once it has its reply, this changes nothing.
-        read.settle(new Promise((_, reject) => !writer.answered && reject(signal.reason)));
-        if (writer.writes.every(({ call }) => call.history.sent === 0)) writer.conclude('keep');
-      },
-      { once: true },
-    );
+    const withdraw = (): void => {
+      this.writers.delete(writer);
+      writer.ran.resolve(false);
+      // Once it has its reply, this changes nothing.
+      read.settle(new Promise((_, reject) => !writer.answered && reject(signal?.reason)));
+      if (writer.writes.every(({ call }) => call.history.sent === 0)) writer.conclude('keep');
+    };
+    signal?.addEventListener('abort', withdraw, { once: true });
+    void promise.then(() => {
+      this.open.delete(promise);
+      // Node keeps a combined signal that has a listener for ever, and with it the whole execution.
+      signal?.removeEventListener('abort', withdraw);
+    });
     if (!this.isWorking) void this.work();
   }
 
