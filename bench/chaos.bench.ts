@@ -23,6 +23,7 @@ interface Job {
 }
 
 const LIMIT = { limit: 10, windowMs: 1_000, latencyMs: 20 };
+const DOCKER_STOP_MS = 10_000;
 // A model's answer that was on its way at a crash is asked for again, so that kind is left out.
 const KINDS = (Object.keys(JOB_KINDS) as JobKind[]).filter((kind) => kind !== 'an AI chain');
 
@@ -77,6 +78,8 @@ export async function run(args: string[]): Promise<boolean> {
     await (isCrash ? victim.kill() : victim.stop());
     if (isCrash) crashes.push(at);
     else slowestStopMs = Math.max(slowestStopMs, Date.now() - at);
+    if (Date.now() - at >= DOCKER_STOP_MS)
+      console.log(`The stop took ${Date.now() - at} ms:\n${victim.log.slice(-3_000)}`);
     await (worker ? queue?.addWorker() : n8n.restart());
     console.log(`${fault}: ${isCrash ? 'kill -9' : 'SIGTERM'} of ${worker ? 'a worker' : 'the main process'}`);
   }
@@ -94,7 +97,7 @@ export async function run(args: string[]): Promise<boolean> {
     verdict('every job finishes unaided, or names its uncertain writes', tally.unaided + tally.uncertain === total),
     verdict('each uncertain write that arrived was on its way at a crash', tally.namedInVain === 0),
     verdict('once a person has answered, nothing is lost', tally.lost === 0),
-    verdict("a stop takes less than Docker's 10 s", slowestStopMs < 10_000),
+    verdict("a stop takes less than Docker's 10 s", slowestStopMs < DOCKER_STOP_MS),
   ].every(Boolean);
 }
 

@@ -18,15 +18,14 @@ const STUCK_AFTER_LOOKS = 5;
  * up on if they still wait. Returns the function for n8n's `n8n.stop` hook.
  */
 export function watchShutdown(opening: Promise<Runtime>, parking: Parking): () => Promise<void> {
-  let emptied: Promise<void> | undefined;
-  const begin = (): Promise<void> => {
-    parking.stop(graceMsOf(process.env) * CALLERS_SHARE);
+  let stopping: Promise<unknown> | undefined;
+  const begin = (): Promise<unknown> => {
     // The hook reports a runtime that cannot be opened.
-    emptied ??= opening.then(
-      (runtime) => windDown(runtime, () => parking.monitor?.hasSavedRuns === true),
-      () => {},
-    );
-    return emptied;
+    stopping ??= Promise.allSettled([
+      parking.stop(graceMsOf(process.env) * CALLERS_SHARE),
+      opening.then((runtime) => windDown(runtime, () => parking.monitor?.hasSavedRuns === true)),
+    ]);
+    return stopping;
   };
   for (const signal of ['SIGTERM', 'SIGINT'] as const) {
     // To be the only listener would keep the signal from ending the process.

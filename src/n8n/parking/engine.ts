@@ -89,6 +89,8 @@ export interface Runner {
     finalizeExecution(id: string, result?: RunResult): void;
   };
   executionRepository: Executions & { update(where: object, change: object): Promise<unknown> };
+  /** In queue mode, once it has queued a job. */
+  scalingService?: object;
   /** In n8n 2, which can keep an execution's data outside its database. */
   executionPersistence?: Executions;
 }
@@ -112,6 +114,12 @@ let found: Runner | undefined;
 export function runner(): Runner {
   found ??= n8nService<Runner>(RUNNER_FILE, 'WorkflowRunner');
   return found;
+}
+
+/** n8n waits no longer for the execution's job, and whoever waits for its answer is told that it is parked. */
+export function answerAsParked(executionId: string): void {
+  const data = { resultData: { runData: {} } } as RunResult['data'];
+  runner().activeExecutions.finalizeExecution(executionId, { status: 'waiting', waitTill: PARKED_TILL, data });
 }
 
 /** Undefined if n8n has deleted it, or never saved it. */

@@ -6,6 +6,7 @@ import { Backlog } from './backlog';
 import { answerParked, noteCallers } from './callers';
 import { RUNNER_FILE } from './engine';
 import { executionOf } from './executions';
+import { leaveToWorkers } from './leave-to-workers';
 import { Monitor } from './monitor';
 import { endStopped, skipStalledJobs, spareFromMarking, spareFromRecovery, spareFromStalls } from './recovery';
 import { journalRetries } from './retries';
@@ -86,9 +87,11 @@ export class Parking {
     }, ignore);
   }
 
-  stop(graceMs: number): void {
+  /** Resolves once this process waits for no saved run of another. */
+  async stop(graceMs: number): Promise<void> {
     this.waker?.stop();
     this.monitor?.stop(graceMs);
+    if (this.monitor) await leaveToWorkers(await this.opening, graceMs);
   }
 }
 

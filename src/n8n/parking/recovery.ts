@@ -5,7 +5,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { wrapMethod } from '../hook/internals';
 import type { Job } from '../hook/workflows/job-line';
 import { annotateStopped } from '../tracing/stopped';
-import { PARKED_TILL, type Runner, type RunResult, statusOf } from './engine';
+import { answerAsParked, type Runner, statusOf } from './engine';
 import { endRun, revived } from './wake';
 
 type ById = (this: object, executionId: string, ...rest: unknown[]) => Promise<unknown>;
@@ -26,14 +26,18 @@ async function goingOn(opening: Promise<Runtime>, executionId: string): Promise<
   return look().catch(() => undefined);
 }
 
-/** Of these executions, those that are no part of a run that goes on. */
-async function notGoingOn(opening: Promise<Runtime>, ids: string[]): Promise<string[]> {
+/** The executions that are part of a run that goes on. None, if the database cannot say. */
+export async function executionsGoingOn(opening: Runtime | Promise<Runtime>): Promise<Set<string>> {
   const look = async (): Promise<string[]> => {
     const runs = (await (await opening).database()).selectFrom('saved_runs').select(['execution_id', 'children']);
     const rows = await runs.where('state', 'in', ['running', 'parked', 'waking']).execute();
     return rows.flatMap(({ execution_id, children }) => [execution_id, ...children.split(',')]);
   };
-  const ours = new Set(await look().catch(() => []));
+  return new Set(await look().catch(() => []));
+}
+
+async function notGoingOn(opening: Promise<Runtime>, ids: string[]): Promise<string[]> {
+  const ours = await executionsGoingOn(opening);
   return ids.filter((id) => !ours.has(String(id)));
 }
 
@@ -72,8 +76,7 @@ export function spareFromStalls(runnerPrototype: object, opening: Promise<Runtim
         if (revived.has(executionId)) return undefined;
         if (!(await goingOn(opening, executionId)) && (await statusOf(executionId)) === 'running')
           return process.apply(this, args);
-        const data = { resultData: { runData: {} } } as RunResult['data'];
-        return this.activeExecutions.finalizeExecution(executionId, { status: 'waiting', waitTill: PARKED_TILL, data });
+        return answerAsParked(executionId);
       },
   );
 }

@@ -12,7 +12,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { LEASE_MS } from '../../storage/lease';
 import { n8nService } from '../hook/internals';
 import { type Checkpoint, readCheckpoint } from './checkpoint';
-import { existing, PARKED_TILL, type RunResult, runner, type StartData, setStatus, statusOf } from './engine';
+import { answerAsParked, existing, runner, type StartData, setStatus, statusOf } from './engine';
 import type { Again, Ticket } from './live-run';
 import { isSuspect } from './suspects';
 
@@ -119,11 +119,10 @@ function cutOffLaterNodes({ data, workflowData }: Checkpoint): void {
   delete workflowData.connections[stack[0]?.node.name ?? '']?.main;
 }
 
-/** n8n still waits for the job of a worker that has died. Whoever waits for its answer is told that it is parked. */
+/** n8n still waits for the job of a worker that has died. */
 async function letGo(executionId: string): Promise<void> {
   revived.add(executionId);
-  const data = { resultData: { runData: {} } } as RunResult['data'];
-  runner().activeExecutions.finalizeExecution(executionId, { status: 'waiting', waitTill: PARKED_TILL, data });
+  answerAsParked(executionId);
   await setImmediate();
 }
 
