@@ -1,6 +1,7 @@
 import { ReadStream } from 'node:fs';
 import type { FileHandle } from 'node:fs/promises';
 import { PassThrough, Readable, type Stream } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { chunksOf, type FileRange, openNameless, rangeIn, rangeOf } from './file-range';
 
 type Bytes = string | Uint8Array;
@@ -82,6 +83,9 @@ export class CapturedBody implements Body {
   private async add(piece: Bytes | Stream | AsyncIterable<Bytes>, inMemoryBytes: number): Promise<void> {
     if (typeof piece === 'string') return this.push(Buffer.from(piece));
     const part = piece instanceof Uint8Array ? piece : await rangeOf(piece);
+    // In memory, its bytes tell it from other uploads, and a letter can show them.
+    if (part && 'fd' in part && part.size <= inMemoryBytes)
+      return this.push(await buffer(chunksOf(part)).finally(part.close));
     if (part) return this.push(part);
     this.sized = false;
     await this.copy(Symbol.asyncIterator in piece ? piece : iterable(piece as Stream), inMemoryBytes);

@@ -37,6 +37,12 @@ describe('an upload from a file', () => {
     await expect.poll(() => source.closed).toBe(true);
   });
 
+  it('is in memory if it is small, and its file is closed at once', async () => {
+    const source = await fromOpenFile(content.length - 10);
+    expect((await CapturedBody.from(source)).bytes).toEqual(content.subarray(-10));
+    await expect.poll(() => source.closed).toBe(true);
+  });
+
   it('is not read once it has been closed', async () => {
     const body = await CapturedBody.from(createReadStream(path));
     body.close();
