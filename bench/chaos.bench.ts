@@ -23,6 +23,7 @@ interface Job {
 }
 
 const LIMIT = { limit: 10, windowMs: 1_000, latencyMs: 20 };
+const ITEM_ID = /job\d+-\d+/;
 const DOCKER_STOP_MS = 10_000;
 // A model's answer that was on its way at a crash is asked for again, so that kind is left out.
 const KINDS = (Object.keys(JOB_KINDS) as JobKind[]).filter((kind) => kind !== 'an AI chain');
@@ -116,7 +117,7 @@ async function settle(n8n: N8n, apis: Apis, jobs: Job[], crashes: number[]) {
     const execution = await n8n.waitForExecution(id);
     const isRight = JSON.stringify(outputOf(execution, 'After')) === JSON.stringify(pairsOf(name, count));
     const [letter] = isRight ? [] : (await letters(n8n, 'list', '--execution', id)).letters;
-    const times = letter?.state === 'uncertain' ? await answerLetter(n8n, letter.id, /job\d+-\d+/, arrivals) : [];
+    const times = letter?.state === 'uncertain' ? await answerLetter(n8n, letter.id, ITEM_ID, arrivals) : [];
     if (isRight) tally.unaided += 1;
     else if (times.length === 0) {
       tally.otherwise += 1;
@@ -124,12 +125,16 @@ async function settle(n8n: N8n, apis: Apis, jobs: Job[], crashes: number[]) {
         `${name}, ${kind}, execution ${id}: ${execution.status}. ${letter?.reason ?? execution.data.resultData.error?.message}`,
       );
       if (letter) await letters(n8n, 'replay', letter.id);
+      const [again] = (await letters(n8n, 'list', '--execution', id, '--state', 'uncertain')).letters;
+      if (again) await answerLetter(n8n, again.id, ITEM_ID, arrivals);
     } else {
       tally.uncertain += 1;
       tally['uncertain writes'] += times.length;
       tally.namedInVain += times.filter((at) => at && !crashes.some((crash) => Math.abs(at - crash) < 1_000)).length;
     }
     const sent = apis.deliveries(name);
+    if (kind !== 'pagination' && (sent.length !== count || new Set(sent).size !== count))
+      console.log(`${name}, ${kind}, execution ${id}, ${letter?.reason ?? 'unaided'}: ${count} items, sent ${sent}`);
     // A read that was on its way at a crash is made again.
     if (kind !== 'pagination') tally.doubled += sent.length - new Set(sent).size;
     tally.lost += count - new Set(sent).size;

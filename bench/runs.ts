@@ -29,7 +29,8 @@ export async function letters(n8n: N8n, ...args: string[]) {
 export async function answerLetter(n8n: N8n, id: string, itemId: RegExp, arrivals: Arrival[]) {
   const { uncertain } = await letters(n8n, 'show', id);
   const times: (number | undefined)[] = uncertain.map(({ request }: { request: object }) => {
-    const item = itemId.exec(JSON.stringify(request))?.[0] ?? '';
+    const item = itemId.exec(JSON.stringify(request))?.[0];
+    if (!item) throw new Error(`Letter ${id} does not tell which item this is: ${JSON.stringify(request)}`);
     return arrivals.find(({ ids }) => ids.includes(item))?.at;
   });
   const arrived = times.flatMap((at, index) => (at ? index + 1 : []));

@@ -33,6 +33,8 @@ export interface AttemptHost {
   watch(): void;
   /** Undefined unless the journal is in the database. */
   saved(isWrite: boolean): Promise<void> | undefined;
+  /** Every recorded call has been answered again. */
+  caughtUp(): void;
   /** Whether a call can wait for as long as its budget asks, by being parked. */
   mayOutwait(call: Call): boolean;
   /** The node must start from nothing, since it would write where a replayed read has told it to. */
@@ -115,6 +117,7 @@ export class Attempt {
   answered(entry: Entry): void {
     this.hasAnswered = true;
     this.lastWave.push(entry);
+    if (this.matcher?.isUsedUp) this.host.caughtUp();
     if (this.givenUp.size > 0 && !hasFailed(entry)) this.givenUp.delete(entry.digest);
     this.activeAt = this.host.clock.elapsed();
   }

@@ -52,6 +52,10 @@ export class Matcher {
     return this.writesLeft.size > 0;
   }
 
+  get isUsedUp(): boolean {
+    return this.byPlace.size === 0;
+  }
+
   match(call: Entry): Match {
     const { journal, how } = this;
     if (how.isRetry && !call.isWrite) {

@@ -38,6 +38,8 @@ export interface SavedRun {
   crashes: number;
   /** 1 while it does nothing but wait, when a crash cannot be its doing. */
   idle: number;
+  /** While it goes over work that it has done before: how many times in a row it has begun that. Otherwise 0. */
+  restarts: number;
   letter_id: string | null;
   /** Set by a replay of its letter: what the person has said, as JSON. */
   replay: string | null;

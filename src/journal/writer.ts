@@ -55,11 +55,16 @@ export class JournalWriter {
     const text = encode(event);
     this.unwritten.push(text);
     this.appendedBytes += text.length;
-    this.note(isProgress ? { idle: 0, crashes: 0 } : { idle: 0 });
+    this.note(isProgress ? { idle: 0, crashes: 0, restarts: 0 } : { idle: 0 });
   }
 
   setIdle(idle: boolean): void {
     if ((this.change.idle ?? this.run.idle) !== Number(idle)) this.note({ idle: Number(idle) });
+  }
+
+  /** It is back where it was, so a crash from now on may be its doing. */
+  caughtUp(): void {
+    if ((this.change.restarts ?? this.run.restarts) > 0) this.note({ restarts: 0 });
   }
 
   /** Resolves once a crash can no longer lose what has been appended. Rejects only with a `TakenOverError`. */

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import type { SavedRun } from '../../src/journal/table';
-import { Suspects } from '../../src/n8n/parking/suspects';
+import { countsAfter, Suspects } from '../../src/n8n/parking/suspects';
 import { openDatabase } from '../../src/storage/database';
 import { removeFolder, tempFolder } from '../support/folders';
 
@@ -18,7 +18,7 @@ const NAMES = {
 const TIMES = { lease_until: 0, started_at: 0, updated_at: 0, wake_at: 0 };
 const run = (id: string, more: Partial<SavedRun> = {}): SavedRun => ({
   ...{ ...NAMES, ...TIMES, letter_id: null, replay: null },
-  ...{ id, state: 'running', owner: 'dead', crashes: 0, idle: 0, ...more },
+  ...{ id, state: 'running', owner: 'dead', crashes: 0, idle: 0, restarts: 0, ...more },
 });
 
 async function open() {
@@ -50,5 +50,21 @@ it('allows a third crash only where several runs were busy', async () => {
   ];
   await admitted([...few, ...many]);
   await admitted(many.slice(2));
-  expect([suspects.allowance(few[0] as SavedRun), suspects.allowance(many[2] as SavedRun)]).toEqual([2, 3]);
+  const verdicts = (found: SavedRun) => [0, 1, 2].map((crashes) => suspects.tooManyCrashes({ ...found, crashes }));
+  expect([verdicts(few[0] as SavedRun), verdicts(many[2] as SavedRun)]).toEqual([
+    [undefined, 2, 3],
+    [undefined, undefined, 3],
+  ]);
+});
+
+it('revives a run that crashes have caught on its way back, until the fifth in a row', async () => {
+  const { suspects } = await open();
+  let found = run('a', { crashes: 1, restarts: 1 });
+  const verdicts = [];
+  for (const _ of Array(5)) {
+    verdicts.push(suspects.tooManyCrashes(found));
+    found = { ...found, ...countsAfter(found) };
+  }
+  expect(verdicts).toEqual([undefined, undefined, undefined, undefined, 6]);
+  expect(countsAfter({ ...found, idle: 1 })).toEqual({ crashes: 1, restarts: 1 });
 });

@@ -81,7 +81,7 @@ async function save(services: Services, writer: JournalWriter, letter: RunLetter
     problem: made.reason,
   };
   await writer.write({
-    row: { ...letter.facts, state: 'letter', owner: null, letter_id: id, replay: null, crashes: 0 },
+    row: { ...letter.facts, state: 'letter', owner: null, letter_id: id, replay: null, crashes: 0, restarts: 0 },
     snapshot: events,
     async also(transaction: Database, saved: SavedRun): Promise<void> {
       await setTouched(transaction, saved, []);

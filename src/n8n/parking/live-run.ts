@@ -124,6 +124,7 @@ export class LiveRun<Execution extends Member = Member> {
       budget: '',
       crashes: 0,
       idle: 0,
+      restarts: 0,
       letter_id: null,
       replay: null,
       children: '',

@@ -67,6 +67,8 @@ export class NodeAttempt {
     this.startedAt = this.clock.elapsed();
     this.attempt = new Attempt(calls, this, options);
     this.nodeRun = new NodeRun(context, parent, run.tracked, this.attempt);
+    // With no call to go by, the crash may have come from anywhere in the node.
+    if (!this.attempt.matcher && run.writer?.run.crashes) this.caughtUp();
     if (!isOn('merging')) return;
     this.nodeRun.merging = (): NodeMerging => {
       this.merging ??= this.startMerging();
@@ -82,9 +84,14 @@ export class NodeAttempt {
   saved(isWrite: boolean): Promise<void> | undefined {
     const { run } = this.setup;
     if (this.isOver || !run.isSaved) return undefined;
+    this.caughtUp();
     if (isWrite) return run.flushed();
     run.writer?.setIdle(false);
     return undefined;
+  }
+
+  caughtUp(): void {
+    this.setup.run.writer?.caughtUp();
   }
 
   mayOutwait({ options, budgets }: Call): boolean {

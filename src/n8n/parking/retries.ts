@@ -58,7 +58,7 @@ async function take(runtime: Runtime, found: SavedRun, data: StartData): Promise
   if (letter?.state === 'uncertain' || letter?.state === 'handled') {
     throw refuse(`Go on with "headway letters replay ${found.letter_id}".`);
   }
-  const saved = await claim(runtime, found, { crashes: 0 });
+  const saved = await claim(runtime, found, { crashes: 0, restarts: 0 });
   if (!saved) throw refuse('It has just been replayed or retried.');
   try {
     const own = await startDataOf(runtime, saved, { how: 'retry' });

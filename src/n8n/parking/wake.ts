@@ -14,7 +14,7 @@ import { n8nService } from '../hook/internals';
 import { type Checkpoint, readCheckpoint } from './checkpoint';
 import { answerAsParked, existing, runner, type StartData, setStatus, statusOf } from './engine';
 import type { Again, Ticket } from './live-run';
-import { isSuspect } from './suspects';
+import { countsAfter } from './suspects';
 
 interface Ownership {
   getWorkflowProjectCached(workflowId: string): Promise<{ id: string }>;
@@ -29,11 +29,14 @@ let ownership: Ownership | undefined;
 /** The executions that this process has revived, whose first jobs n8n will yet find stalled. */
 export const revived: Set<string> = new Set();
 
-/** Resolves once the run has started, or will not. `handedOver` is called as soon as n8n has it. */
+/**
+ * Resolves once the run has started, or will not. `handedOver` is called as soon as n8n has it. With `crashes`, it goes to
+ * a person instead.
+ */
 export async function wake(
   runtime: Runtime,
   found: SavedRun,
-  mostCrashes: number,
+  crashes: number | undefined,
   handedOver: () => void,
 ): Promise<void> {
   const { activeExecutions } = runner();
@@ -45,14 +48,12 @@ export async function wake(
   if (!isReplay && !found.letter_id && (status === undefined || status === 'success' || status === 'canceled')) {
     return endRun(runtime, found, status === 'canceled');
   }
-  const crashes = found.crashes + (isSuspect(found) ? 1 : 0);
-  const run = await claim(runtime, found, { crashes, idle: 0, wake_at: Math.floor(runtime.store.now()) });
+  const run = await claim(runtime, found, { ...countsAfter(found), idle: 0, wake_at: Math.floor(runtime.store.now()) });
   if (!run) return;
   const release = holdLease(runtime, run.id);
   try {
     if (isActive) await letGo(executionId);
-    if (isSuspect(found) && crashes >= mostCrashes)
-      throw new Error(`n8n has crashed ${crashes === 2 ? 'twice' : `${crashes} times`} while running it`);
+    if (crashes) throw new Error(`n8n has crashed ${crashes === 2 ? 'twice' : `${crashes} times`} while running it`);
     const again: Again = isReplay
       ? { how: 'replay', answer: (JSON.parse(found.replay as string) as Answer | null) ?? undefined }
       : { how: 'resume' };

@@ -101,7 +101,7 @@ export class Waker {
       this.waking.set(run.id, run.meter);
       // Each is handed to n8n before the next, which keeps their order.
       await new Promise<void>((handedOver) => {
-        wake(this.runtime, run, this.suspects.allowance(run), handedOver)
+        wake(this.runtime, run, this.suspects.tooManyCrashes(run), handedOver)
           .catch((error: unknown) =>
             this.runtime.log.error(`Execution ${run.execution_id} could not be woken: ${messageOf(error)}`),
           )
