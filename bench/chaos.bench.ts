@@ -125,8 +125,8 @@ async function settle(n8n: N8n, apis: Apis, jobs: Job[], crashes: number[]) {
         `${name}, ${kind}, execution ${id}: ${execution.status}. ${letter?.reason ?? execution.data.resultData.error?.message}`,
       );
       if (letter) await letters(n8n, 'replay', letter.id);
-      const [again] = (await letters(n8n, 'list', '--execution', id, '--state', 'uncertain')).letters;
-      if (again) await answerLetter(n8n, again.id, ITEM_ID, arrivals);
+      if (letter && (await letters(n8n, 'show', letter.id)).state === 'uncertain')
+        await answerLetter(n8n, letter.id, ITEM_ID, arrivals);
     } else {
       tally.uncertain += 1;
       tally['uncertain writes'] += times.length;

@@ -47,7 +47,7 @@ export function startAttempt<T>(
   node: (send: Send) => Promise<T>,
   { origin, secrets = [], saved = () => undefined, ...matching }: AttemptOptions = {},
 ) {
-  const host = { clock: runtime.clock, saved, watch() {}, mayOutwait: () => false, restartAfresh() {} };
+  const host = { clock: runtime.clock, saved, watch() {}, caughtUp() {}, mayOutwait: () => false, restartAfresh() {} };
   const attempt = new Attempt(journal, host, matching);
   const send: Send = async (url, init) => {
     const adapter = FetchAdapter.of(fetch, url, { method: 'POST', ...init }) as FetchAdapter;

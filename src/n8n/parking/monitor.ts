@@ -138,7 +138,8 @@ export class Monitor {
     run.stall = stall;
     if (stall && stall.ms > 0) execution.tracer?.waitsFor(stall.meter);
     if (this.graceEndsAt !== undefined) return this.judgeStopping(run, execution, stall);
-    if (calls.out === 0 && run.tracked.waiting && quietMs >= WAITED_MS) run.writer?.setIdle(true);
+    const isWaiting = run.tracked.waiting || calls.doubtful.length > 0;
+    if (calls.out === 0 && isWaiting && quietMs >= WAITED_MS) run.writer?.setIdle(true);
     if (!stall) return;
     const waitedMs = run.tracked.waitedAt(clock.elapsed());
     if (!run.isSaved && run.canBeSaved && (stall.ms > 0 || waitedMs >= LONGER_THAN_A_RAMP_MS)) void run.save();
