@@ -15,7 +15,7 @@ export interface ExecutionData {
   pushRef?: string;
   /** In queue mode, n8n 1 tells the main process nothing else of when an execution goes on. */
   parkedByHeadway?: true;
-  parentExecution?: { shouldResume?: boolean };
+  parentExecution?: { executionId?: string; shouldResume?: boolean };
   resultData: {
     runData: Record<string, Task[] | undefined>;
     lastNodeExecuted?: string;
@@ -125,6 +125,12 @@ export function answerAsParked(executionId: string): void {
 /** Undefined if n8n has deleted it, or never saved it. */
 export async function statusOf(executionId: string): Promise<string | undefined> {
   return (await runner().executionRepository.findSingleExecution(executionId))?.status;
+}
+
+export async function dataOf(executionId: string): Promise<ExecutionData | undefined> {
+  const { executionPersistence, executionRepository } = runner();
+  const options = { includeData: true, unflattenData: true };
+  return (await (executionPersistence ?? executionRepository).findSingleExecution(executionId, options))?.data;
 }
 
 /** For an execution that no process runs. */

@@ -8,7 +8,14 @@ import { RUNNER_FILE } from './engine';
 import { executionOf } from './executions';
 import { leaveToWorkers } from './leave-to-workers';
 import { Monitor } from './monitor';
-import { endStopped, skipStalledJobs, spareFromMarking, spareFromRecovery, spareFromStalls } from './recovery';
+import {
+  endStopped,
+  skipStalledJobs,
+  spareFromEnqueued,
+  spareFromMarking,
+  spareFromRecovery,
+  spareFromStalls,
+} from './recovery';
 import { journalRetries } from './retries';
 import { journalSubWorkflows, reuseSubExecutions } from './sub-workflows';
 import { assertRequester, REQUESTER_FILE } from './task-runner';
@@ -61,7 +68,7 @@ export class Parking {
     onClass(/[\\/]dist[\\/]active-executions\.js$/, 'ActiveExecutions', reuseSubExecutions, answerParked);
     onClass(/[\\/]execution-recovery\.service\.js$/, 'ExecutionRecoveryService', spareFromRecovery);
     onClass(/[\\/]repositories[\\/]execution\.repository\.js$/, 'ExecutionRepository', spareFromMarking);
-    onClass(/[\\/]executions[\\/]execution\.service\.js$/, 'ExecutionService', endStopped);
+    onClass(/[\\/]executions[\\/]execution\.service\.js$/, 'ExecutionService', endStopped, spareFromEnqueued);
     onClass(/[\\/]scaling[\\/]job-processor\.js$/, 'JobProcessor', skipStalledJobs);
     // These are not patched, but a run would fail on them only once it was parked.
     onClass(REQUESTER_FILE, 'LocalTaskRequester', assertRequester);

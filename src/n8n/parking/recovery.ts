@@ -5,7 +5,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { wrapMethod } from '../hook/internals';
 import type { Job } from '../hook/workflows/job-line';
 import { annotateStopped } from '../tracing/stopped';
-import { answerAsParked, type Runner, statusOf } from './engine';
+import { answerAsParked, dataOf, type ExecutionData, type Runner, setStatus, statusOf } from './engine';
 import { endRun, revived } from './wake';
 
 type ById = (this: object, executionId: string, ...rest: unknown[]) => Promise<unknown>;
@@ -19,6 +19,11 @@ type ProcessError = (
 ) => Promise<unknown>;
 type StalledJob = Job & { data: { executionId: string }; queue: { settings?: { maxStalledCount?: number } } };
 type ProcessJob = (this: object, job: StalledJob, ...rest: unknown[]) => Promise<unknown>;
+type Enqueued = { id: string; mode: string; data?: ExecutionData }[];
+type FindEnqueued = (this: object) => Promise<Enqueued | { executions: Enqueued }>;
+
+// Far deeper than workflows nest, and a bound on the queries for one execution.
+const DEEPEST_NESTING = 100;
 
 /** If the database cannot say, n8n does as it would without Headway. */
 async function goingOn(opening: Promise<Runtime>, executionId: string): Promise<SavedRun | undefined> {
@@ -62,6 +67,36 @@ export function spareFromMarking(executionRepository: object, opening: Promise<R
         return mark.call(this, await notGoingOn(opening, [ids].flat()), ...rest);
       },
   );
+}
+
+/** At its start n8n runs a sub-workflow that a crash caught before its first node. The revived parent starts it as well. */
+export function spareFromEnqueued(executionService: object, opening: Promise<Runtime>): void {
+  wrapMethod<FindEnqueued>(
+    executionService,
+    'findAllEnqueuedExecutions',
+    (find) =>
+      async function (this: object): ReturnType<FindEnqueued> {
+        const found = await find.call(this);
+        const executions = Array.isArray(found) ? found : found.executions;
+        const children = executions.filter(({ mode }) => mode === 'integrated');
+        const ours = children.length > 0 ? await executionsGoingOn(opening) : new Set<string>();
+        for (const child of ours.size > 0 ? children : []) {
+          if (!(await descendsFrom(child.data, ours))) continue;
+          executions.splice(executions.indexOf(child), 1);
+          await setStatus(child.id, 'crashed');
+        }
+        return found;
+      },
+  );
+}
+
+async function descendsFrom(data: ExecutionData | undefined, ancestors: Set<string>): Promise<boolean> {
+  let id = data?.parentExecution?.executionId;
+  for (let depth = 0; id !== undefined && depth < DEEPEST_NESTING; depth++) {
+    if (ancestors.has(id)) return true;
+    id = (await dataOf(id))?.parentExecution?.executionId;
+  }
+  return false;
 }
 
 /** A minute or so after a worker has died, the queue fails its jobs, and n8n would overwrite their executions. */

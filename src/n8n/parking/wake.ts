@@ -12,7 +12,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { LEASE_MS } from '../../storage/lease';
 import { n8nService } from '../hook/internals';
 import { type Checkpoint, readCheckpoint } from './checkpoint';
-import { answerAsParked, existing, runner, type StartData, setStatus, statusOf } from './engine';
+import { answerAsParked, dataOf, existing, runner, type StartData, setStatus, statusOf } from './engine';
 import type { Again, Ticket } from './live-run';
 import { countsAfter } from './suspects';
 
@@ -102,15 +102,9 @@ export async function startDataOf(runtime: Runtime, run: SavedRun, again: Again)
     executionData: data,
     workflowData,
     projectId,
-    pushRef: mode === 'manual' ? await pushRefOf(run) : undefined,
+    // It names the editor that is watching.
+    pushRef: mode === 'manual' ? (await dataOf(run.execution_id))?.pushRef : undefined,
   };
-}
-
-/** Names the editor that is watching. */
-async function pushRefOf({ execution_id: id }: SavedRun): Promise<string | undefined> {
-  const { executionPersistence, executionRepository } = runner();
-  const options = { includeData: true, unflattenData: true };
-  return (await (executionPersistence ?? executionRepository).findSingleExecution(id, options))?.data?.pushRef;
 }
 
 function cutOffLaterNodes({ data, workflowData }: Checkpoint): void {

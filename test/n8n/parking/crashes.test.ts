@@ -1,14 +1,16 @@
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { airtableStandIn } from '../../support/apps/airtable';
 import { background } from '../../support/job-kinds';
-import { type N8n, outputOf, startN8n } from '../../support/n8n';
+import { type N8n, n8nMajor, outputOf, startN8n } from '../../support/n8n';
 import { type StandInProxy, startProxy } from '../../support/proxy';
 import { hold, savedRuns } from '../../support/store';
 import { type Script, startMock } from '../../support/vendors/mock';
 import { waitFor } from '../../support/wait';
-import { code, httpRequest, items, itemsWorkflow } from '../../support/workflows';
+import { code, httpRequest, items, itemsWorkflow, node, workflow } from '../../support/workflows';
 import { letters, untilStatus } from './restarts';
 
+const CRASHING = join(__dirname, '../fixtures/crash-at-sub-workflow.js');
 const airtable = airtableStandIn();
 let n8n: N8n;
 let proxy: StandInProxy;
@@ -26,7 +28,10 @@ beforeAll(async () => {
       ++airtableCalls === 2 ? Object.assign(response, { end() {} }) : response,
     );
   proxy = await startProxy({ ...airtable, sites: { 'api.airtable.com': site } });
-  n8n = await startN8n({ headway: { budgets }, env: { ...proxy.env, N8N_RUNNERS_TASK_TIMEOUT: '300' } });
+  n8n = await startN8n({
+    headway: { budgets },
+    env: { ...proxy.env, N8N_RUNNERS_TASK_TIMEOUT: '300', EXTERNAL_HOOK_FILES: CRASHING },
+  });
 });
 afterAll(() => Promise.all([n8n?.stop(), proxy.stop()]));
 
@@ -115,4 +120,22 @@ it('names every record of a batch that was on its way at a crash, and sends none
   expect([(await letters(n8n, 'show', letter.id)).uncertain.length, airtable.records.length]).toEqual([10, 20]);
   expect(await letters(n8n, 'replay', letter.id, '--arrived', 'all')).toMatchObject({ delivered: 1 });
   expect(airtable.records.map(({ fields }) => Number(fields.id))).toEqual(items(25).map((item) => item.id));
+});
+
+it('runs a sub-workflow once that a crash has caught before its first node', async () => {
+  const [paced, api] = [await mock(), await mock()];
+  const trigger = node('Start', 'executeWorkflowTrigger', 1.1, { inputSource: 'passthrough' });
+  const child = await n8n.createWorkflow(workflow([[trigger, httpRequest(api.url)]]));
+  if (n8nMajor > 1) await n8n.publish(child);
+  const calling = node('Call', 'executeWorkflow', 1, { workflowId: child.id });
+  const saved = await n8n.deploy(background([httpRequest(`${paced.url}/held`), calling]));
+  await hold(n8n, 60_000, ['held']);
+  const id = await n8n.start(saved, items(1));
+  await waitFor('it to be saved', async () => (await savedRuns(n8n)).some(({ execution_id }) => execution_id === id));
+  await hold(n8n, 0, ['held']);
+  await n8n.main.exited;
+  await n8n.restart();
+
+  await untilStatus(n8n, id, 'success');
+  expect([paced.ledger.arrivals.length, api.ledger.arrivals.length]).toEqual([1, 1]);
 });
