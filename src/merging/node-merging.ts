@@ -230,7 +230,12 @@ export class NodeMerging implements Merging, Sender {
     for (const row of rows) run.noteCall(undefined, row);
     const { signal } = call.options;
     const rowNames = rows.map((row) => nameOf(row));
-    await order.stayBehind(run, () => run.sitesToCheck(), signal);
+    // Not as one that waits alone, or a later writer in another process would not see that it has come to the sheet.
+    await order.during(
+      run,
+      { alone: false },
+      order.stayBehind(run, () => run.sitesToCheck(), signal),
+    );
     await order.stayBehindParked(run, rowNames, signal);
     await order.followElsewhere(run, rowNames, signal);
     await order.followElsewhere(run, [run.nameToCheck(site)], signal, ROWS_APART_MS);
