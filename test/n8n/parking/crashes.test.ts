@@ -91,6 +91,12 @@ return $input.all();`);
   for (const crashes of [1, 2]) {
     await waitFor('the slow calls', () => count('/read') === crashes && count('/script') > 0, { timeoutMs: 60_000 });
     if (crashes === 2) await waitFor("the script's letter", () => letterOf(acting), { intervalMs: 500 });
+    // A read leaves before it is on record that its run has stopped waiting.
+    await waitFor('the read to be on record', async () =>
+      (await savedRuns(n8n)).some(
+        ({ workflow_id, idle, restarts }) => workflow_id === reading.id && !idle && !restarts,
+      ),
+    );
     await n8n.kill();
     await n8n.restart();
   }
