@@ -130,7 +130,7 @@ class CallTurn implements Turn {
     return `${workflowId} ${node} ${this.write?.record}`;
   }
 
-  /** To give up on it loses nothing that stock n8n would have written, since that fails at the refusal. */
+  /** Only after a refusal, at which stock n8n ends the execution unless its node is set to retry or to continue. */
   private isStale(): boolean {
     const { run, write, call } = this;
     if (!write || !run?.wasRefused || !run.isSmall) return false;

@@ -15,7 +15,11 @@ const APART_MS = 1_000;
  * before it has shown what it will write to. This tells whether its write would then undo one of theirs.
  */
 export class LatestWrites {
-  private readonly deliveries: LRUCache<string, Delivery> = new LRUCache({ max: MOST_REMEMBERED });
+  // With `max`, every process would allocate room for all of them at its start.
+  private readonly deliveries: LRUCache<string, Delivery> = new LRUCache({
+    maxSize: MOST_REMEMBERED,
+    sizeCalculation: () => 1,
+  });
 
   note(name: string, delivery: Delivery): void {
     this.deliveries.set(name, delivery);

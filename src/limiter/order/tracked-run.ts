@@ -70,7 +70,7 @@ export class TrackedRun {
   startedAt: number = Date.now();
   /** Set while it waits for a parked run. */
   behind: ParkedAhead | undefined;
-  /** Without Headway, it would have failed at one of its calls. */
+  /** Without Headway, one of its calls would have failed. */
   wasRefused: boolean = false;
   /** What it had touched when it was parked. */
   private inherited: string[] = [];

@@ -127,10 +127,14 @@ export async function statusOf(executionId: string): Promise<string | undefined>
   return (await runner().executionRepository.findSingleExecution(executionId))?.status;
 }
 
-export async function dataOf(executionId: string): Promise<ExecutionData | undefined> {
+/** Where this n8n keeps the data of its executions. */
+export function storedExecutions(): Executions {
   const { executionPersistence, executionRepository } = runner();
-  const options = { includeData: true, unflattenData: true };
-  return (await (executionPersistence ?? executionRepository).findSingleExecution(executionId, options))?.data;
+  return executionPersistence ?? executionRepository;
+}
+
+export function readExecution(executionId: string): ReturnType<Executions['findSingleExecution']> {
+  return storedExecutions().findSingleExecution(executionId, { includeData: true, unflattenData: true });
 }
 
 /** For an execution that no process runs. */

@@ -5,7 +5,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { wrapMethod } from '../hook/internals';
 import type { Job } from '../hook/workflows/job-line';
 import { annotateStopped } from '../tracing/stopped';
-import { answerAsParked, dataOf, type ExecutionData, type Runner, setStatus, statusOf } from './engine';
+import { answerAsParked, type ExecutionData, type Runner, readExecution, setStatus, statusOf } from './engine';
 import { endRun, revived } from './wake';
 
 type ById = (this: object, executionId: string, ...rest: unknown[]) => Promise<unknown>;
@@ -94,7 +94,7 @@ async function descendsFrom(data: ExecutionData | undefined, ancestors: Set<stri
   let id = data?.parentExecution?.executionId;
   for (let depth = 0; id !== undefined && depth < DEEPEST_NESTING; depth++) {
     if (ancestors.has(id)) return true;
-    id = (await dataOf(id))?.parentExecution?.executionId;
+    id = (await readExecution(id))?.data?.parentExecution?.executionId;
   }
   return false;
 }

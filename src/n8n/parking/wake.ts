@@ -12,7 +12,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { LEASE_MS } from '../../storage/lease';
 import { n8nService } from '../hook/internals';
 import { type Checkpoint, readCheckpoint } from './checkpoint';
-import { answerAsParked, dataOf, existing, runner, type StartData, setStatus, statusOf } from './engine';
+import { answerAsParked, existing, readExecution, runner, type StartData, setStatus, statusOf } from './engine';
 import type { Again, Ticket } from './live-run';
 import { countsAfter } from './suspects';
 
@@ -103,7 +103,7 @@ export async function startDataOf(runtime: Runtime, run: SavedRun, again: Again)
     workflowData,
     projectId,
     // It names the editor that is watching.
-    pushRef: mode === 'manual' ? (await dataOf(run.execution_id))?.pushRef : undefined,
+    pushRef: mode === 'manual' ? (await readExecution(run.execution_id))?.data?.pushRef : undefined,
   };
 }
 

@@ -5,7 +5,7 @@ import type { Runtime } from '../../runtime/runtime';
 import { readTrace } from '../../traces/table';
 import type { Trace } from '../../traces/trace';
 import { describeStop } from '../../traces/words';
-import { runner } from '../parking/engine';
+import { readExecution, storedExecutions } from '../parking/engine';
 import { hintOf } from './hints';
 
 const LOOK_EVERY_MS = 250;
@@ -22,9 +22,7 @@ export function annotateStopped(runtime: Runtime, executionId: string): Promise<
 async function annotate(runtime: Runtime, executionId: string): Promise<void> {
   const trace = await stoppedTrace(runtime, executionId);
   if (!trace?.progress) return;
-  const { executionPersistence, executionRepository } = runner();
-  const executions = executionPersistence ?? executionRepository;
-  const saved = await executions.findSingleExecution(executionId, { includeData: true, unflattenData: true });
+  const saved = await readExecution(executionId);
   if (saved?.status !== 'canceled' || !saved.data) return;
   const { resultData } = saved.data;
   const text = `Headway: ${describeStop(trace)}`;
@@ -42,7 +40,7 @@ async function annotate(runtime: Runtime, executionId: string): Promise<void> {
     };
     resultData.runData[trace.progress.node] = [...earlier, { ...task, hints: [hintOf(text)] }];
   }
-  await executions.updateExistingExecution(executionId, { data: saved.data });
+  await storedExecutions().updateExistingExecution(executionId, { data: saved.data });
 }
 
 async function stoppedTrace({ database, store, clock }: Runtime, executionId: string): Promise<Trace | undefined> {
